@@ -21,7 +21,7 @@ def strays(sources, *allowed):
 
 
 def package(name):
-    paths = (course.ROOT / "vi_helpers" / name).glob("*.py")
+    paths = (course.ROOT / "vi_helpers" / name).rglob("*.py")
     return [path.read_text(encoding="utf-8") for path in paths]
 
 
@@ -37,9 +37,7 @@ def test_models_import_nothing_of_the_course_but_a_progress_bar():
 
 def test_only_the_black_box_needs_more_than_numpy_and_scipy():
     paths = course.ROOT.glob("vi_helpers/models/[!_]*.py")
-    modules = [
-        f"vi_helpers.models.{path.stem}" for path in paths if path.stem != "black_box"
-    ]
+    modules = [f"vi_helpers.models.{path.stem}" for path in paths]
     script = f"import sys, {', '.join(modules)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {"arviz_stats", "autograd", "mici", "pandas"}.isdisjoint(loaded)

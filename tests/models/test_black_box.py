@@ -1,6 +1,7 @@
 """`fit` and `nuts` against exact answers: right, or else not trusted."""
 
 import dataclasses
+import itertools
 import math
 
 import autograd
@@ -13,18 +14,19 @@ from autograd.scipy.stats import dirichlet
 from scipy import special, stats
 
 from vi_helpers import datasets
-from vi_helpers.models import _energy, black_box, regression
-from vi_helpers.models._gaussian_search import Gaussian
-from vi_helpers.models._target import Target
+from vi_helpers.models import black_box, regression
 from vi_helpers.models.black_box import (
     Interval,
     Ordered,
     Positive,
     Real,
     Simplex,
+    _chains,
     fit,
     nuts,
 )
+from vi_helpers.models.black_box._gaussian import Gaussian
+from vi_helpers.models.black_box._target import Target
 
 X = {"x": Real()}
 
@@ -132,6 +134,8 @@ def test_the_gradient_is_the_slope_of_the_density_of_a_batch():
             anp.array([anp.sum(anp.sin(v)) for v in values.values()])
         ),
         dict(zip("abcde", supports)),
+        full=True,
+        rng=0,
     )
     points = np.random.default_rng(0).normal(size=(5, target.size))
     for point, in_a_batch in zip(points, target.log_density(points)):
@@ -224,6 +228,52 @@ def test_a_cholesky_factor_whose_overflow_scipy_refuses():
         assert np.isnan(result._target.hessian(far))
 
 
+def grid_moments(log_joint, *axes):
+    """Means and sds, from axes that are even in the logarithm."""
+    points = np.array(list(itertools.product(*axes)))
+    mass = special.softmax([log_joint(*at) + np.log(at).sum() for at in points])
+    return mass @ points, np.sqrt(mass @ (points - mass @ points) ** 2)
+
+
+def gaussian_process(length, height, noise):
+    x, y = np.linspace(-10, 10, 11), [4.8, 1.6, 3, 5.2, 1.7, 2.2, 3.5, 0.9, 0.2, 1.4, 4.2]
+    gaps, y = np.subtract.outer(x, x) ** 2, np.array(y)
+    cov = height**2 * anp.exp(-gaps / (2 * length**2)) + noise * np.eye(11)
+    fitted = -y @ anp.linalg.solve(cov, y) / 2 - anp.linalg.slogdet(cov)[1] / 2
+    prior = 24 * anp.log(length) - 4 * length + normal(height, 0, 2) + normal(noise, 0, 1)
+    return fitted + prior
+
+
+def test_the_rounding_of_a_nearly_singular_matrix_is_not_taken_for_mass():
+    """Far starts meet log densities of 10⁸ here, which are rounding and nothing else."""
+    ends = (2, 14), (0.1, 12), (0.3, 7)
+    exact = grid_moments(gaussian_process, *(np.geomspace(*end, 20) for end in ends))
+    parameters = dict.fromkeys(["length", "height", "noise"], Positive())
+    for seed in range(4, 9):
+        assert_right(fit(gaussian_process, parameters, rng=seed), *exact)
+
+
+def test_a_start_at_which_rounding_loses_a_direction():
+    def log_joint(a, b):
+        return normal(a * b, 3, 0.4) + normal(a, 0, 5) + normal(b, 0, 5)
+
+    exact = grid_moments(log_joint, *[np.geomspace(0.05, 30, 100)] * 2)
+    assert_right(fit(log_joint, {"a": Positive(), "b": Positive()}, rng=3), *exact)
+
+
+def test_a_climb_in_tiny_units_is_not_taken_for_a_second_mode():
+    x = 100 + 10 * np.arange(8)
+    y = 3 + 0.2 * x + np.random.default_rng(6).normal(0, 2, 8)
+    result = fit(
+        lambda a, b, sd: normal(y, a + b * x, sd) + normal(sd, 0, 10),
+        {"a": Real(), "b": Real(), "sd": Positive()},
+        rng=2,
+    )
+    assert result.trusted, result.verdict
+    slope = result.summary().loc["b"]
+    assert slope["mean"] == pytest.approx(np.polyfit(x, y, 1)[0], abs=0.05 * slope["sd"])
+
+
 def test_a_slip_in_one_branch_is_not_taken_for_zero_density():
     with pytest.raises(ValueError, match="broadcast"):
         fit(lambda x: -(x**2) if abs(x - 2.3) > 0.2 else np.ones(2) + np.ones(3), X)
@@ -313,6 +363,13 @@ def test_two_modes(modes, seed):
     assert_flagged(fit(two_modes(*modes), X, rng=seed), "second mode", "different x")
 
 
+def test_a_second_mode_whose_flat_top_has_no_curvature():
+    def log_joint(x):
+        return anp.logaddexp(normal(x, -6, 1), -(anp.maximum(anp.abs(x - 6) - 1, 0) ** 2))
+
+    assert_flagged(fit(log_joint, X), "second mode")
+
+
 def test_modes_that_overlap_or_hold_no_mass_raise_no_alarm():
     assert_right(fit(two_modes(-2, 2, 0.5), X), 0, np.sqrt(5))
     assert_right(fit(two_modes(12, 0, 1e-9), X), 0, 1)
@@ -350,20 +407,17 @@ def test_a_limit_that_the_support_leaves_out():
 # NUTS
 
 
-@pytest.mark.parametrize(
-    ("size", "rows", "calls"), [(3, 100, 4), (3, 100_000, 1), (30, 100, 1)]
-)
-def test_only_a_small_model_takes_its_slope_from_differences(size, rows, calls):
+@pytest.mark.parametrize(("size", "calls"), [(3, 4), (30, 1)])
+def test_only_a_small_model_takes_its_slope_from_differences(size, calls):
     seen = []
 
     def log_joint(x):
         seen.append(x)
-        return normal(np.zeros((rows, 1)), x, np.sqrt(rows)) if x[0] > 0 else -np.inf
+        return normal(x, 0, 1)
 
-    target, q = Target(log_joint, {"x": Real(size)}), Gaussian(*np.full((2, size), 2.0))
-    slope_and_energy = _energy.slope_and_energy(target, q)
-    seen.clear()
-    slope, energy = slope_and_energy(np.ones(size))
+    target = Target(log_joint, {"x": Real(size)}, full=True, rng=0)
+    q = Gaussian(*np.full((2, size), 2.0))
+    slope, energy = _chains.slope_and_energy(target, q, np.ones(size))
     assert len(seen) == calls
     np.testing.assert_allclose(slope, 8, rtol=1e-4)
     assert energy == pytest.approx(-log_joint(np.full(size, 4.0)), rel=1e-14)
@@ -371,7 +425,7 @@ def test_only_a_small_model_takes_its_slope_from_differences(size, rows, calls):
 
 @pytest.mark.parametrize("most_for_differences", [0, 3])
 def test_nuts_agrees_with_the_exact_answer_in_any_units(most_for_differences, monkeypatch):
-    monkeypatch.setattr(_energy, "_MOST_COORDINATES", most_for_differences)
+    monkeypatch.setattr(_chains, "_MOST_FOR_DIFFERENCES", most_for_differences)
     result = nuts(
         lambda x, rate: ridge(x / 1e4) + 4 * anp.log(rate) - 1e3 * rate,
         {"x": Real(2), "rate": Positive()},
@@ -465,7 +519,7 @@ HOLED = np.array([1.0, np.nan])
         (lambda x: -np.inf, X, {}, "density is zero"),
         (scales_by_a_constant_column, X, {}, "divide by zero.*`sd = 1 / np.ones"),
         (lambda x: anp.sqrt(-1 - x**2), X, {}, "NaN, after invalid value.* in sqrt"),
-        (lambda x: dirichlet.logpdf(x, [1, 1]), {"x": Simplex(3)}, {}, "scipy refuses"),
+        (lambda x: dirichlet.logpdf(x, [1, 1]), {"x": Simplex(3)}, {}, "after Vec.*logpdf"),
         (lambda x: anp.log(x), X, {"init": {"x": 0}}, "at init, the density is zero"),
         (lambda x: -x, {"x": Positive()}, {"init": {"x": -1}}, "not inside Positive"),
         (lambda x: 0.0, {"x": Simplex(2)}, {"init": {"x": [1, 1]}}, "not inside Simplex"),

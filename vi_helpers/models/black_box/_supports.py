@@ -1,8 +1,6 @@
 """Where a parameter may lie, and a smooth map to there from unbounded coordinates."""
 
 import math
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
 
 import autograd.numpy as anp
 import numpy as np
@@ -12,50 +10,31 @@ from vi_helpers.models._checks import Array, finite_array, whole_number
 Shape = int | tuple[int, ...]
 
 
-class Support(ABC):
-    """Subclasses are dataclasses, so that an error can show one as it was written."""
+class Real:
+    """Any numbers. Every other support is a subclass, with maps of its own."""
 
-    dims: tuple[int, ...]  # the shape of a value
-    size: int  # how many unbounded coordinates it takes
-
-    def _set_shape(self, name: str, shape: Shape, least: int = 1, tied: int = 0) -> None:
+    def __init__(self, shape: Shape = ()):
         lengths = shape if isinstance(shape, tuple | list) else (shape,)
-        dims = tuple(whole_number(name, length, least=least) for length in lengths)
-        vars(self).update(dims=dims, size=math.prod(dims) - tied)
+        self.shape = tuple(whole_number("shape", length, least=1) for length in lengths)
+        self.size = math.prod(self.shape)
 
-    @abstractmethod
+    def __repr__(self) -> str:
+        settings = (
+            f"{name}={value}" for name, value in vars(self).items() if name != "size"
+        )
+        return f"{type(self).__name__}({', '.join(settings)})"
+
     def constrain(self, free: Array) -> tuple[Array, Array | float]:
         """Coordinates (..., size) -> flat values, and their log Jacobians (...)."""
-
-    @abstractmethod
-    def unconstrain(self, value: Array) -> Array:
-        """One flat value -> its coordinates, which are not finite if it lies outside."""
-
-
-@dataclass(frozen=True)
-class Real(Support):
-    """Any numbers."""
-
-    shape: Shape = ()
-
-    def __post_init__(self) -> None:
-        self._set_shape("shape", self.shape)
-
-    def constrain(self, free: Array) -> tuple[Array, float]:
         return free, 0.0
 
     def unconstrain(self, value: Array) -> Array:
+        """One flat value -> its coordinates, which are not finite if it lies outside."""
         return value
 
 
-@dataclass(frozen=True)
-class Positive(Support):
+class Positive(Real):
     """Numbers above zero, fitted through their logarithms."""
-
-    shape: Shape = ()
-
-    def __post_init__(self) -> None:
-        self._set_shape("shape", self.shape)
 
     def constrain(self, free: Array) -> tuple[Array, Array]:
         return anp.exp(free), free.sum(axis=-1)
@@ -64,18 +43,13 @@ class Positive(Support):
         return np.log(value)
 
 
-@dataclass(frozen=True)
-class Interval(Support):
+class Interval(Real):
     """Numbers between `low` and `high`, fitted through their log odds."""
 
-    low: float
-    high: float
-    shape: Shape = ()
-
-    def __post_init__(self) -> None:
-        self._set_shape("shape", self.shape)
-        low, high = finite_array("low", self.low), finite_array("high", self.high)
-        if low.ndim or high.ndim or low >= high:
+    def __init__(self, low: float, high: float, shape: Shape = ()):
+        super().__init__(shape)
+        self.low, self.high = finite_array("low", low), finite_array("high", high)
+        if self.low.ndim or self.high.ndim or self.low >= self.high:
             raise ValueError(f"give two numbers with low < high, not {low} and {high}")
 
     def constrain(self, free: Array) -> tuple[Array, Array]:
@@ -87,32 +61,25 @@ class Interval(Support):
         return np.log(value - self.low) - np.log(self.high - value)
 
 
-@dataclass(frozen=True)
-class Ordered(Support):
+class Ordered(Real):
     """`n` rising numbers, fitted through the first and the logarithms of the gaps."""
 
-    n: int
-
-    def __post_init__(self) -> None:
-        self._set_shape("n", (self.n,))
+    def __init__(self, n: int):
+        super().__init__(whole_number("n", n, least=1))
 
     def constrain(self, free: Array) -> tuple[Array, Array]:
-        log_gaps = free[..., 1:]
-        steps = anp.concatenate([free[..., :1], anp.exp(log_gaps)], axis=-1)
-        return anp.cumsum(steps, axis=free.ndim - 1), log_gaps.sum(axis=-1)
+        steps = anp.concatenate([free[..., :1], anp.exp(free[..., 1:])], axis=-1)
+        return anp.cumsum(steps, axis=free.ndim - 1), free[..., 1:].sum(axis=-1)
 
     def unconstrain(self, value: Array) -> Array:
         return np.r_[value[0], np.log(np.diff(value))]
 
 
-@dataclass(frozen=True)
-class Simplex(Support):
+class Simplex(Real):
     """`n` probabilities. Each is fitted through its log odds against all later ones."""
 
-    n: int
-
-    def __post_init__(self) -> None:
-        self._set_shape("n", (self.n,), least=2, tied=1)
+    def __init__(self, n: int):
+        self.shape, self.size = (whole_number("n", n, least=2),), n - 1
 
     def constrain(self, free: Array) -> tuple[Array, Array]:
         log_left = -anp.cumsum(anp.logaddexp(0.0, free), axis=free.ndim - 1)

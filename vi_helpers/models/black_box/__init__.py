@@ -1,0 +1,142 @@
+"""Fit a model of your own, with nothing to tune, and learn whether to trust the fit."""
+
+import contextlib
+import itertools
+import textwrap
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from vi_helpers.models._checks import Array, whole_number
+from vi_helpers.models._progress import optional_bar
+from vi_helpers.models.black_box import _chains, _verdicts
+from vi_helpers.models.black_box._gaussian import Gaussian, find_peaks, maximise_elbo
+from vi_helpers.models.black_box._supports import Interval, Ordered, Positive, Real, Simplex
+from vi_helpers.models.black_box._target import Init, Seed, Target
+from vi_helpers.models.black_box._weights import weigh
+
+__all__ = ["Chains", "Fit", "Interval", "Ordered", "Positive", "Real", "Simplex"]
+__all__ += ["fit", "nuts"]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class _Result:
+    trusted: bool
+    verdict: str
+    _target: Target
+    _points: Array
+    _weights: Array
+
+    @np.errstate(all="ignore")  # an improper posterior overflows
+    def summary(self) -> pd.DataFrame:
+        """The posterior mean, sd and quantiles, with a row for each number."""
+        table, weights = self._target.table(self._points), self._weights
+        mean, levels = weights @ table, [0.05, 0.5, 0.95]
+        cuts = np.quantile(table, levels, 0, weights=weights, method="inverted_cdf")
+        columns = [mean, np.sqrt(weights @ (table - mean) ** 2), *cuts]
+        return pd.DataFrame(dict(zip(["mean", "sd", "5%", "50%", "95%"], columns)))
+
+    def __repr__(self) -> str:
+        def to_its_sd(row: pd.Series) -> pd.Series:
+            if not 1e-12 < row["sd"] < 1e12:
+                return row.map("{:.3g}".format)
+            decimals = max(0, 1 - int(np.floor(np.log10(row["sd"]))))
+            return row.map(lambda number: f"{number:z.{decimals}f}")
+
+        table = self.summary().apply(to_its_sd, axis=1).to_string(max_rows=40)
+        return f"{textwrap.fill(self.verdict, 88)}\n\n{table}"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Fit(_Result):
+    """A Gaussian q on the unbounded coordinates, corrected by importance weights."""
+
+    elbo: float
+    log_evidence: float
+    k_hat: float
+    ess: float
+    _q: Gaussian
+
+    def sample(self, n: int, rng: Seed = 0, *, corrected: bool = True) -> dict[str, Array]:
+        """{name: (n, *shape)}: the weighted draws resampled, or else new draws of q."""
+        n, rng = whole_number("n", n, least=1), np.random.default_rng(rng)
+        if corrected:
+            return self._target.constrain(rng.choice(self._points, n, p=self._weights))[0]
+        white = rng.normal(size=(n, self._target.size))
+        return self._target.constrain(self._q.place(white))[0]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Chains(_Result):
+    draws: dict[str, Array]  # {name: (chains, draws, *shape)}
+
+
+def fit(
+    log_joint: Callable,
+    parameters: Mapping[str, Real],
+    *,
+    family: str = "full",
+    init: Init = None,
+    rng: Seed = 0,
+    progress: bool = False,
+) -> Fit:
+    """Variational inference for `log_joint`, which takes one value of each parameter.
+
+    Write it in autograd.numpy, in any units. `parameters` gives each argument's support,
+    as in {"beta": Real(2), "sigma": Positive()}. `family` is "full" or "mean-field".
+    """
+    if family not in ("full", "mean-field"):
+        raise ValueError(f'family must be "full" or "mean-field", not {family!r}')
+    target = Target(log_joint, parameters, family == "full", rng)
+    with _working(itertools.count(), "fitting", progress) as target.ticks:
+        peaks = find_peaks(target, init)
+        start = peaks[0].q if family == "full" else peaks[0].q.mean_field()
+        q, slopes = maximise_elbo(target, start)
+        found = weigh(target, q)
+        verdict = (
+            _verdicts.of_ascent(target, slopes)
+            or _verdicts.of_peaks(target, peaks, found.log_evidence)
+            or _verdicts.of_weights(found, q)
+        )
+    numbers = found.elbo, found.log_evidence, found.k_hat, found.ess
+    return Fit(*verdict, target, found.points, found.weights, *numbers, q)
+
+
+def nuts(
+    log_joint: Callable,
+    parameters: Mapping[str, Real],
+    *,
+    chains: int = 4,
+    draws: int = 500,
+    init: Init = None,
+    rng: Seed = 0,
+    progress: bool = False,
+) -> Chains:
+    """The no-U-turn sampler, for a model as `fit` takes it: slower, and its judge."""
+    chains = whole_number("chains", chains, least=2)  # R-hat compares them
+    draws = whole_number("draws", draws, least=4)
+    target = Target(log_joint, parameters, False, rng)
+    with _working(itertools.count(), "finding the scales", progress) as target.ticks:
+        peaks = find_peaks(target, init)
+        q, slopes = maximise_elbo(target, peaks[0].q)
+        doubt = _verdicts.of_peaks(target, peaks, -np.inf)
+    # Along a flat direction, where the ELBO rises for ever, no path would turn back.
+    turns = _chains.sample(target, q, chains, depth=8 if slopes.max() < 0.5 else 3)
+    with _working(range(draws), "sampling", progress) as counter:
+        rows, diverged = zip(*(next(turns) for _ in counter))
+        points, pooled = np.stack(rows, axis=1), np.vstack(rows)
+        verdict = doubt or _verdicts.of_chains(target, points, np.mean(diverged))
+        weights = np.full(len(pooled), 1 / len(pooled))
+        return Chains(*verdict, target, pooled, weights, target.constrain(points)[0])
+
+
+@contextlib.contextmanager
+def _working(steps: Iterable, task: str, shown: bool) -> Iterator[Iterator]:
+    """Count `steps` in a bar, if asked. Overflow far from the posterior is expected."""
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Output seems independent")  # a gradient of zero
+        with optional_bar(steps, task, shown) as bar:
+            yield iter(bar)

@@ -1,0 +1,85 @@
+"""Whether to trust a fit or a set of chains, why, and what to try next."""
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from vi_helpers.models._checks import Array
+from vi_helpers.models.black_box._gaussian import Gaussian, Peak
+from vi_helpers.models.black_box._target import Target
+from vi_helpers.models.black_box._weights import Weighed
+
+Verdict = tuple[bool, str]
+_LEAST_ESS = 400  # a mean's standard error is then a twentieth of an sd
+_OTHER_FORM = "switch any group effects between their centred form and mean + sd * offset"
+_PROPER = "Give each parameter a proper prior and its true support"
+
+
+def _doubt(reason: str) -> Verdict:
+    return False, f"NOT TRUSTED: {reason}."
+
+
+def of_ascent(target: Target, slopes: Array) -> Verdict | None:
+    if slopes.max() <= 0.2:
+        return None
+    return _doubt(
+        f"the ELBO was still rising along {target.name_of(slopes)}. The posterior may be "
+        f"improper, or end at a limit that the support leaves out. {_PROPER}; then try nuts"
+    )
+
+
+def of_peaks(target: Target, peaks: list[Peak], log_mass: float) -> Verdict | None:
+    """A doubt, if a far peak holds enough mass to add a tenth to a variance."""
+    best, log_mass = peaks[0], max(log_mass, peaks[0].elbo)
+    for peak in sorted(peaks, key=lambda peak: not peak.is_mode):
+        distance = best.q.distance(peak.q.mean)
+        if distance > 4 and peak.elbo - log_mass + 2 * np.log(distance) > np.log(0.1):
+            if not (peak.is_mode and best.is_mode):
+                return _doubt(
+                    "another start found mass far from the fit, as in a funnel. "
+                    "Try writing group effects as mean + sd * offset"
+                )
+            sds = np.linalg.norm(best.q.root.reshape(target.size, -1), axis=1)
+            name = target.name_of(abs(peak.q.mean - best.q.mean) / sds)
+            return _doubt(
+                f"another start found a second mode, with a different {name}. If labels or "
+                "signs can swap, fix them with Ordered or Positive; otherwise confine the "
+                "parameters to each mode in turn. Try an init where you expect a better one"
+            )
+    return None
+
+
+def of_weights(found: Weighed, q: Gaussian) -> Verdict:
+    weights = f"k̂ is {found.k_hat:z.1f}, with {_rounded(found.ess)} effective draws"
+    mend = "Try nuts, or " + (_OTHER_FORM if q.root.ndim == 2 else 'use family="full"')
+    if found.ess < _LEAST_ESS or found.heavy_tailed:
+        return _doubt(f"q is too unlike the posterior to be corrected: {weights}. {mend}")
+    if not found.tails_end:
+        return _doubt(f"the tails may reach far beyond q's draws, though {weights}. {mend}")
+    if found.sd_errors.max() > 0.07:
+        return _doubt(
+            f"the mean and sd of {found.sd_errors.idxmax()} rest on a few far draws, and "
+            f"its quantiles are safer: {weights}. Give its prior lighter tails, or try nuts"
+        )
+    weights += "; the weights are even, so k̂ is no concern" if found.k_hat > 0.7 else ""
+    return True, f"Trusted: the ELBO converged, no second mode was found, and {weights}."
+
+
+def of_chains(target: Target, points: Array, diverged: float) -> Verdict:
+    by_coordinate = np.moveaxis(points, -1, 0)
+    r_hats = np.nan_to_num(array_stats.rhat(by_coordinate), nan=np.inf)
+    tail = array_stats.ess(by_coordinate, method="tail", prob=(0.05, 0.95))
+    ess = np.nan_to_num(np.minimum(array_stats.ess(by_coordinate, method="bulk"), tail))
+    mixing = f"R̂ is up to {r_hats.max():.2f}, with {_rounded(ess.min())} effective draws"
+    apart = r_hats.max() > 1.02  # short chains of a perfect sampler pass 1.01 by chance
+    if diverged > 0.002:
+        return _doubt(f"paths diverged, so mass may be missed. {_PROPER}, or {_OTHER_FORM}")
+    if apart or ess.min() < _LEAST_ESS:
+        return _doubt(
+            f"the chains have not mixed in {target.name_of(r_hats if apart else -ess)}: "
+            f"{mixing}. Take more draws, or {_OTHER_FORM}. Check that each prior is proper"
+        )
+    return True, f"Trusted: the chains agree: {mixing}."
+
+
+def _rounded(count: float) -> str:
+    return f"{float(f'{count:.2g}'):,.0f}"
