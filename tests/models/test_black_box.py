@@ -454,6 +454,16 @@ def test_nuts_says_why_it_is_not_trusted(log_joint, word):
     assert_flagged(nuts(log_joint, X, chains=2, draws=50), word)
 
 
+@pytest.mark.parametrize("method", [fit, nuts])
+def test_an_sd_that_rests_on_a_few_far_draws(method):
+    """The logarithm is Gaussian, so nothing else about the draws is amiss."""
+    result = method(lambda x: normal(anp.log(x), 0, 2.5) - anp.log(x), {"x": Positive()})
+    assert_flagged(result, "sd of x rest on a few far draws")
+    assert result.summary().loc["x", "50%"] == pytest.approx(1, rel=0.3)
+    median_shown = repr(result).split()[-2]
+    assert "." in median_shown, "the huge sd must not round the quantiles away"
+
+
 # The interface
 
 

@@ -40,13 +40,14 @@ class _Result:
         return pd.DataFrame(dict(zip(["mean", "sd", "5%", "50%", "95%"], columns)))
 
     def __repr__(self) -> str:
-        def to_its_sd(row: pd.Series) -> pd.Series:
-            if not 1e-12 < row["sd"] < 1e12:
+        def to_its_spread(row: pd.Series) -> pd.Series:
+            spread = min(row["sd"], *row[["5%", "50%", "95%"]].diff()[1:])
+            if not 1e-12 < spread <= row["sd"] < 1e12:
                 return row.map("{:.3g}".format)
-            decimals = max(0, 1 - int(np.floor(np.log10(row["sd"]))))
+            decimals = max(0, 1 - int(np.floor(np.log10(spread))))
             return row.map(lambda number: f"{number:z.{decimals}f}")
 
-        table = self.summary().apply(to_its_sd, axis=1).to_string(max_rows=40)
+        table = self.summary().apply(to_its_spread, axis=1).to_string(max_rows=40)
         return f"{textwrap.fill(self.verdict, 88)}\n\n{table}"
 
 
@@ -94,7 +95,7 @@ def fit(
     with _working(itertools.count(), "fitting", progress) as target.ticks:
         peaks = find_peaks(target, init)
         start = peaks[0].q if family == "full" else peaks[0].q.mean_field()
-        q, slopes = maximise_elbo(target, start)
+        q, _, slopes = maximise_elbo(target, start)
         found = weigh(target, q)
         verdict = (
             _verdicts.of_ascent(target, slopes)
@@ -121,8 +122,8 @@ def nuts(
     target = Target(log_joint, parameters, False, rng)
     with _working(itertools.count(), "finding the scales", progress) as target.ticks:
         peaks = find_peaks(target, init)
-        q, slopes = maximise_elbo(target, peaks[0].q)
-        doubt = _verdicts.of_peaks(target, peaks, -np.inf)
+        q, elbo, slopes = maximise_elbo(target, peaks[0].q)
+        doubt = _verdicts.of_peaks(target, peaks, elbo)
     # Along a flat direction, where the ELBO rises for ever, no path would turn back.
     turns = _chains.sample(target, q, chains, depth=8 if slopes.max() < 0.5 else 3)
     with _working(range(draws), "sampling", progress) as counter:

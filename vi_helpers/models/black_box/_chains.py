@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from mici import integrators, states, systems, transitions
+from mici import integrators, matrices, states, systems, transitions
 
 from vi_helpers.models._checks import Array
 from vi_helpers.models.black_box._gaussian import Gaussian
 from vi_helpers.models.black_box._target import Target
 
-_WARM_UP = 50
+_WARM_UP = 100
 _MOST_FOR_DIFFERENCES = 12  # on short arrays, autograd costs 15 to 20 plain values
 
 
@@ -37,12 +37,17 @@ def sample(target: Target, q: Gaussian, chains: int, depth: int) -> Iterator[tup
     starts = 2 * rng.normal(size=(chains, target.size))  # wide, for R-hat to test
     starts[np.isinf(target.log_density(q.place(starts)))] = 0
     latest = [states.ChainState(pos=start, mom=0 * start, dir=1) for start in starts]
+    seen = []
     for turn in itertools.count(1):
         for state in latest:
             state.mom = system.sample_momentum(state, rng)
         latest, notes = map(list, zip(*(move.sample(state, rng) for state in latest)))
         accepted, diverged = np.mean([[n["accept_stat"], n["diverging"]] for n in notes], 0)
-        if turn <= _WARM_UP:  # q has the scales, so only the step needs tuning
+        seen.append([state.pos for state in latest])
+        if turn == 75:  # q is often too narrow, so learn the scales, shrunk towards its own
+            variances = 0.1 + 0.9 * np.vstack(seen[15:]).var(axis=0)
+            system.metric = matrices.PositiveDiagonalMatrix(1 / variances)
+        if turn <= _WARM_UP:
             leaps.step_size *= np.exp((accepted - 0.88) / np.sqrt(turn))
         else:
-            yield q.place(np.array([state.pos for state in latest])), diverged
+            yield q.place(np.array(seen.pop())), diverged

@@ -102,7 +102,7 @@ def laplace(target: Target, q: Gaussian, steps: int) -> tuple[Gaussian, Array]:
     return Gaussian(point, q.root), hessian
 
 
-def _peak(target: Target, q: Gaussian, draws: Array) -> Peak:
+def _narrowed(target: Target, q: Gaussian, draws: Array) -> Peak:
     """`q`, narrowed for as long as that raises its ELBO: curvature is only local."""
     best = Peak(q, -np.inf)
     for _ in range(20):
@@ -124,7 +124,7 @@ def _climb(target: Target, q: Gaussian, draws: Array, known: list[Peak]) -> list
         q = laplace(target, q, steps)[0]
         if any(peak.elbo > -np.inf and peak.q.distance(q.mean) < 1 for peak in known):
             return known
-        passed.append(_peak(target, q, draws))
+        passed.append(_narrowed(target, q, draws))
         best = max(passed, key=lambda peak: peak.elbo)
         if len(passed) > 2:  # one round in units far too small could seem to have arrived
             stayed = q.distance(passed[-3].q.mean) < 0.01
@@ -150,8 +150,8 @@ def find_peaks(target: Target, init: Init) -> list[Peak]:
     return peaks
 
 
-def maximise_elbo(target: Target, q: Gaussian) -> tuple[Gaussian, Array]:
-    """Also returns the slope that is left along each coordinate, in nats for each sd."""
+def maximise_elbo(target: Target, q: Gaussian) -> tuple[Gaussian, float, Array]:
+    """The best q, its ELBO, and the slope left along each coordinate, in nats an sd."""
     size, draws = target.size, fixed_draws(target, 8)
     unit = np.eye(size) if q.root.ndim == 2 else np.ones(size)
 
@@ -173,4 +173,5 @@ def maximise_elbo(target: Target, q: Gaussian) -> tuple[Gaussian, Array]:
         if not flat.any() or abs(q.root).max() > 1e30:  # or an improper q would overflow
             break
         q = Gaussian(q.place(flat[:size]), _times(q.root, unpack(flat).root))
-    return q, abs(np.c_[gradient[:size], gradient[size:].reshape(size, -1)]).max(axis=1)
+    slopes = abs(np.c_[gradient[:size], gradient[size:].reshape(size, -1)]).max(axis=1)
+    return q, _narrowed(target, q, draws).elbo, slopes

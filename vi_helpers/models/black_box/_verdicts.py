@@ -1,6 +1,7 @@
 """Whether to trust a fit or a set of chains, why, and what to try next."""
 
 import numpy as np
+import pandas as pd
 from arviz_stats.base import array_stats
 
 from vi_helpers.models._checks import Array
@@ -48,6 +49,16 @@ def of_peaks(target: Target, peaks: list[Peak], log_mass: float) -> Verdict | No
     return None
 
 
+def _of_sds(errors: pd.Series, figures: str, mend: str) -> Verdict | None:
+    """`errors` are the sds' relative standard errors, which heavy tails make large."""
+    if (errors <= 0.07).all():
+        return None
+    return _doubt(
+        f"the mean and sd of {errors.fillna(np.inf).idxmax()} rest on a few far draws, "
+        f"though {figures}. Quantiles are safer. Give its prior lighter tails, or {mend}"
+    )
+
+
 def of_weights(found: Weighed, q: Gaussian) -> Verdict:
     weights = f"k̂ is {found.k_hat:z.1f}, with {_rounded(found.ess)} effective draws"
     mend = "Try nuts, or " + (_OTHER_FORM if q.root.ndim == 2 else 'use family="full"')
@@ -55,11 +66,8 @@ def of_weights(found: Weighed, q: Gaussian) -> Verdict:
         return _doubt(f"q is too unlike the posterior to be corrected: {weights}. {mend}")
     if not found.tails_end:
         return _doubt(f"the tails may reach far beyond q's draws, though {weights}. {mend}")
-    if found.sd_errors.max() > 0.07:
-        return _doubt(
-            f"the mean and sd of {found.sd_errors.idxmax()} rest on a few far draws, and "
-            f"its quantiles are safer: {weights}. Give its prior lighter tails, or try nuts"
-        )
+    if doubt := _of_sds(found.sd_errors, weights, "try nuts"):
+        return doubt
     weights += "; the weights are even, so k̂ is no concern" if found.k_hat > 0.7 else ""
     return True, f"Trusted: the ELBO converged, no second mode was found, and {weights}."
 
@@ -78,7 +86,12 @@ def of_chains(target: Target, points: Array, diverged: float) -> Verdict:
             f"the chains have not mixed in {target.name_of(r_hats if apart else -ess)}: "
             f"{mixing}. Take more draws, or {_OTHER_FORM}. Check that each prior is proper"
         )
-    return True, f"Trusted: the chains agree: {mixing}."
+    table = target.table(points.reshape(-1, target.size))
+    errors = array_stats.mcse(
+        table.to_numpy().T.reshape(-1, *points.shape[:2]), method="sd"
+    )
+    doubt = _of_sds(errors / table.std(), mixing, "take more draws")
+    return doubt or (True, f"Trusted: the chains agree: {mixing}.")
 
 
 def _rounded(count: float) -> str:
