@@ -36,6 +36,7 @@ def test_the_example_of_a_model_works():
         "tables",
         "history",
         "progress",
+        "models.black_box",
         *(f"models.{path.stem}" for path in course.ROOT.glob("vi_helpers/models/[!_]*.py")),
     ],
 )

@@ -370,6 +370,24 @@ def test_a_second_mode_whose_flat_top_has_no_curvature():
     assert_flagged(fit(log_joint, X), "second mode")
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("share", "sd"), [(0.3, 1000), (0.05, 100)])
+def test_a_spike_inside_a_slab(share, sd, seed):
+    def log_joint(x):
+        slab = np.log(share) + normal(x, 0, sd)
+        return anp.logaddexp(np.log1p(-share) + normal(x, 0, 1), slab)
+
+    assert_flagged(fit(log_joint, X, rng=seed), "slab")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_climbs_that_stall_on_kinks_are_not_taken_for_modes(seed):
+    result = fit(
+        lambda x: -anp.abs(x[0]) - anp.abs(x[1] - 200) / 50, {"x": Real(2)}, rng=seed
+    )
+    assert_right(result, [0, 200], np.sqrt(2) * np.array([1, 50]))
+
+
 def test_modes_that_overlap_or_hold_no_mass_raise_no_alarm():
     assert_right(fit(two_modes(-2, 2, 0.5), X), 0, np.sqrt(5))
     assert_right(fit(two_modes(12, 0, 1e-9), X), 0, 1)
@@ -393,6 +411,11 @@ def test_init_chooses_between_equal_modes(side):
 )
 def test_an_improper_posterior(log_joint, support):
     assert_flagged(fit(log_joint, X | {"y": support}), "improper")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_parameter_without_a_prior_is_named(seed):
+    assert_flagged(fit(lambda x, y: -(x**2), X | {"y": Positive()}, rng=seed), "along y")
 
 
 @pytest.mark.parametrize("power", [0.5, 1])
@@ -529,7 +552,12 @@ HOLED = np.array([1.0, np.nan])
         (lambda x: -np.inf, X, {}, "density is zero"),
         (scales_by_a_constant_column, X, {}, "divide by zero.*`sd = 1 / np.ones"),
         (lambda x: anp.sqrt(-1 - x**2), X, {}, "NaN, after invalid value.* in sqrt"),
-        (lambda x: dirichlet.logpdf(x, [1, 1]), {"x": Simplex(3)}, {}, "after Vec.*logpdf"),
+        (
+            lambda x: dirichlet.logpdf(x, [1, 1]),
+            {"x": Simplex(3)},
+            {},
+            "scipy refuses.*Vec.*logpdf",
+        ),
         (lambda x: anp.log(x), X, {"init": {"x": 0}}, "at init, the density is zero"),
         (lambda x: -x, {"x": Positive()}, {"init": {"x": -1}}, "not inside Positive"),
         (lambda x: 0.0, {"x": Simplex(2)}, {"init": {"x": [1, 1]}}, "not inside Simplex"),

@@ -13,7 +13,7 @@ import pandas as pd
 from vi_helpers.models._checks import Array, whole_number
 from vi_helpers.models._progress import optional_bar
 from vi_helpers.models.black_box import _chains, _verdicts
-from vi_helpers.models.black_box._gaussian import Gaussian, find_peaks, maximise_elbo
+from vi_helpers.models.black_box._gaussian import Gaussian, Peak, find_peaks, maximise_elbo
 from vi_helpers.models.black_box._supports import Interval, Ordered, Positive, Real, Simplex
 from vi_helpers.models.black_box._target import Init, Seed, Target
 from vi_helpers.models.black_box._weights import weigh
@@ -61,6 +61,7 @@ class Fit(_Result):
     ess: float
     _q: Gaussian
 
+    @np.errstate(all="ignore")
     def sample(self, n: int, rng: Seed = 0, *, corrected: bool = True) -> dict[str, Array]:
         """{name: (n, *shape)}: the weighted draws resampled, or else new draws of q."""
         n, rng = whole_number("n", n, least=1), np.random.default_rng(rng)
@@ -97,9 +98,11 @@ def fit(
         start = peaks[0].q if family == "full" else peaks[0].q.mean_field()
         q, _, slopes = maximise_elbo(target, start)
         found = weigh(target, q)
+        # Mean field's sds are too small to say what is far.
+        fitted = Peak(q if family == "full" else peaks[0].q, found.log_evidence)
         verdict = (
-            _verdicts.of_ascent(target, slopes)
-            or _verdicts.of_peaks(target, peaks, found.log_evidence)
+            _verdicts.of_ascent(target, q, slopes)
+            or _verdicts.of_peaks(target, peaks, fitted, found.points)
             or _verdicts.of_weights(found, q)
         )
     numbers = found.elbo, found.log_evidence, found.k_hat, found.ess
@@ -123,12 +126,12 @@ def nuts(
     with _working(itertools.count(), "finding the scales", progress) as target.ticks:
         peaks = find_peaks(target, init)
         q, elbo, slopes = maximise_elbo(target, peaks[0].q)
-        doubt = _verdicts.of_peaks(target, peaks, elbo)
     # Along a flat direction, where the ELBO rises for ever, no path would turn back.
     turns = _chains.sample(target, q, chains, depth=8 if slopes.max() < 0.5 else 3)
-    with _working(range(draws), "sampling", progress) as counter:
-        rows, diverged = zip(*(next(turns) for _ in counter))
+    with _working(range(_chains.WARM_UP + draws), "sampling", progress) as counter:
+        rows, diverged = zip(*[next(turns) for _ in counter][_chains.WARM_UP :])
         points, pooled = np.stack(rows, axis=1), np.vstack(rows)
+        doubt = _verdicts.of_peaks(target, peaks, Peak(q, elbo), pooled)
         verdict = doubt or _verdicts.of_chains(target, points, np.mean(diverged))
         weights = np.full(len(pooled), 1 / len(pooled))
         return Chains(*verdict, target, pooled, weights, target.constrain(points)[0])

@@ -11,7 +11,7 @@ from vi_helpers.models._checks import Array
 from vi_helpers.models.black_box._gaussian import Gaussian
 from vi_helpers.models.black_box._target import Target
 
-_WARM_UP = 100
+WARM_UP = 100
 _MOST_FOR_DIFFERENCES = 12  # on short arrays, autograd costs 15 to 20 plain values
 
 
@@ -47,7 +47,6 @@ def sample(target: Target, q: Gaussian, chains: int, depth: int) -> Iterator[tup
         if turn == 75:  # q is often too narrow, so learn the scales, shrunk towards its own
             variances = 0.1 + 0.9 * np.vstack(seen[15:]).var(axis=0)
             system.metric = matrices.PositiveDiagonalMatrix(1 / variances)
-        if turn <= _WARM_UP:
+        if turn <= WARM_UP:
             leaps.step_size *= np.exp((accepted - 0.88) / np.sqrt(turn))
-        else:
-            yield q.place(np.array(seen.pop())), diverged
+        yield q.place(np.array(seen[-1])), diverged

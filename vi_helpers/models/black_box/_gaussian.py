@@ -33,6 +33,9 @@ class Gaussian(NamedTuple):
     def log_volume(self) -> float:
         return np.log(abs(np.diag(self.root) if self.root.ndim == 2 else self.root)).sum()
 
+    def sds(self) -> Array:
+        return np.linalg.norm(self.root.reshape(len(self.mean), -1), axis=1)
+
     def mean_field(self) -> "Gaussian":
         return Gaussian(
             self.mean, 1 / np.linalg.norm(np.atleast_2d(self.inverse()), axis=0)
@@ -118,36 +121,46 @@ def _narrowed(target: Target, q: Gaussian, draws: Array) -> Peak:
 
 
 def _climb(target: Target, q: Gaussian, draws: Array, known: list[Peak]) -> list[Peak]:
-    """`known`, and the best Gaussian on the way to a mode: in a funnel, an early one."""
-    passed: list[Peak] = []
+    """The Gaussians on the way to a mode. In a funnel, an early one is the best."""
+    modes, passed = [peak.q for peak in known if peak.is_mode], list[Peak]()
     for steps in (10, 20, 40, 40, 80, 80, 80, 80):
         q = laplace(target, q, steps)[0]
-        if any(peak.elbo > -np.inf and peak.q.distance(q.mean) < 1 for peak in known):
-            return known
+        if any(mode.distance(q.mean) < 1 for mode in modes):
+            break
         passed.append(_narrowed(target, q, draws))
+        if len(passed) < 3:  # one round in units far too small could seem to have arrived
+            continue
         best = max(passed, key=lambda peak: peak.elbo)
-        if len(passed) > 2:  # one round in units far too small could seem to have arrived
-            stayed = q.distance(passed[-3].q.mean) < 0.01
-            if stayed or passed[-1].elbo + 0.01 < passed[-2].elbo < best.elbo:
-                break
-    peaks = [*known, best._replace(is_mode=stayed and best.q.distance(q.mean) < 4)]
-    # The best comes first, but it takes a whole nat to overtake an earlier start.
-    return sorted(peaks, key=lambda peak: peak.elbo < max(p.elbo for p in peaks) - 1)
+        if q.distance(passed[-3].q.mean) < 0.01:
+            is_mode = best.elbo > -np.inf and best.q.distance(q.mean) < 4
+            return [best._replace(is_mode=is_mode), *passed]
+        if passed[-1].elbo + 0.01 < passed[-2].elbo < best.elbo:  # sliding down a neck
+            break
+    return passed
+
+
+def _best(peaks: list[Peak]) -> Peak:
+    """It takes a whole nat to overtake an earlier start, so that `init` settles a tie."""
+    highest = max(peak.elbo for peak in peaks)
+    return next(peak for peak in peaks if peak.elbo >= highest - 1)
 
 
 def find_peaks(target: Target, init: Init) -> list[Peak]:
+    """From five starts, and then from far round the best, which comes first."""
     # All but zero, which is safe in any units; then in pairs, to meet mirrored modes.
     near, far = target.rng.uniform(-2, 2, size=(2, target.size))
     starts = target.starts(init, np.array([near * 1e-9, near, -near, 4 * far, -4 * far]))
     unit = np.eye(target.size) if target.size <= MOST_FOR_A_MATRIX else np.ones(target.size)
     draws, peaks = fixed_draws(target, 2), list[Peak]()
     for start in starts:
-        peaks = _climb(target, Gaussian(start, unit), draws, peaks)
+        peaks += _climb(target, Gaussian(start, unit), draws, peaks)
     for reach in (3, 10, 30, 100):
-        best, way = peaks[0].q, target.rng.normal(size=target.size)
+        best, way = _best(peaks).q, target.rng.normal(size=target.size)
         for start in best.place(np.outer([reach, -reach], way / np.sqrt(np.mean(way**2)))):
-            peaks = _climb(target, Gaussian(start, best.root), draws, peaks)
-    return peaks
+            peaks += _climb(target, Gaussian(start, best.root), draws, peaks)
+        # A climb can jump to a spike, and never notice the slab round it.
+        peaks.append(_narrowed(target, Gaussian(best.mean, reach * best.root), draws))
+    return [_best(peaks), *peaks]
 
 
 def maximise_elbo(target: Target, q: Gaussian) -> tuple[Gaussian, float, Array]:

@@ -19,10 +19,8 @@ class Real:
         self.size = math.prod(self.shape)
 
     def __repr__(self) -> str:
-        settings = (
-            f"{name}={value}" for name, value in vars(self).items() if name != "size"
-        )
-        return f"{type(self).__name__}({', '.join(settings)})"
+        shape = self.shape[0] if len(self.shape) == 1 else self.shape or ""
+        return f"{type(self).__name__}({shape})"
 
     def constrain(self, free: Array) -> tuple[Array, Array | float]:
         """Coordinates (..., size) -> flat values, and their log Jacobians (...)."""
@@ -51,6 +49,9 @@ class Interval(Real):
         self.low, self.high = finite_array("low", low), finite_array("high", high)
         if self.low.ndim or self.high.ndim or self.low >= self.high:
             raise ValueError(f"give two numbers with low < high, not {low} and {high}")
+
+    def __repr__(self) -> str:
+        return f"Interval({self.low}, {self.high}, {self.shape})"
 
     def constrain(self, free: Array) -> tuple[Array, Array]:
         log_share, width = -anp.logaddexp(0.0, -free), self.high - self.low

@@ -108,7 +108,9 @@ class Target:
 
     def _fault(self, point: Array) -> str:
         """Why one cannot start here, if so. Raises if no other start would help."""
-        value = _attempt(self._call, self.constrain(point.copy())[0].values(), np.nan)
+        value = _attempt(self._call, self.constrain(point.copy())[0].values(), ValueError)
+        if value is ValueError:
+            return f"numpy or scipy refuses what log_joint gives it{self._mishap(point)}"
         shape = np.array(value, dtype=object).shape
         if shape or np.asarray(value).dtype.kind not in "fiu":
             got = f"shape {shape}" if shape else repr(value)
@@ -119,7 +121,7 @@ class Target:
         if np.isnan(value):
             return (
                 f"log_joint is NaN{self._mishap(point)}. Look for NaN in the data, an sd "
-                "of zero, a singular matrix, or a parameter that should be Positive()"
+                "of zero, or the log or root of a parameter that is not Positive()"
             )
         if np.isinf(value):
             return (

@@ -19,32 +19,39 @@ def _doubt(reason: str) -> Verdict:
     return False, f"NOT TRUSTED: {reason}."
 
 
-def of_ascent(target: Target, slopes: Array) -> Verdict | None:
+def of_ascent(target: Target, q: Gaussian, slopes: Array) -> Verdict | None:
     if slopes.max() <= 0.2:
         return None
+    name = target.name_of(np.where(slopes <= 0.2, 0, q.sds()))
     return _doubt(
-        f"the ELBO was still rising along {target.name_of(slopes)}. The posterior may be "
-        f"improper, or end at a limit that the support leaves out. {_PROPER}; then try nuts"
+        f"the ELBO was still rising along {name}. The posterior may be improper, or end "
+        f"at a limit that the support leaves out. {_PROPER}; then try nuts"
     )
 
 
-def of_peaks(target: Target, peaks: list[Peak], log_mass: float) -> Verdict | None:
-    """A doubt, if a far peak holds enough mass to add a tenth to a variance."""
-    best, log_mass = peaks[0], max(log_mass, peaks[0].elbo)
+def of_peaks(
+    target: Target, peaks: list[Peak], fitted: Peak, drawn: Array
+) -> Verdict | None:
+    """A doubt, if a far or wide peak holds enough mass to add a tenth to a variance."""
+    q, log_mass = fitted.q, max(fitted.elbo, peaks[0].elbo)
     for peak in sorted(peaks, key=lambda peak: not peak.is_mode):
-        distance = best.q.distance(peak.q.mean)
-        if distance > 4 and peak.elbo - log_mass + 2 * np.log(distance) > np.log(0.1):
-            if not (peak.is_mode and best.is_mode):
-                return _doubt(
-                    "another start found mass far from the fit, as in a funnel. "
-                    "Try writing group effects as mean + sd * offset"
-                )
-            sds = np.linalg.norm(best.q.root.reshape(target.size, -1), axis=1)
-            name = target.name_of(abs(peak.q.mean - best.q.mean) / sds)
+        distance = q.distance(peak.q.mean)
+        reach = np.hypot(distance, max(peak.q.sds() / q.sds()))
+        if not (reach > 4 and peak.elbo - log_mass + np.log(reach**2 / 0.1) > 0):
+            continue
+        if distance > 4 and peak.is_mode and peaks[0].is_mode:
+            name = target.name_of(abs(peak.q.mean - q.mean) / q.sds())
             return _doubt(
                 f"another start found a second mode, with a different {name}. If labels or "
                 "signs can swap, fix them with Ordered or Positive; otherwise confine the "
                 "parameters to each mode in turn. Try an init where you expect a better one"
+            )
+        far_draws = drawn[np.linalg.norm(q.whiten(drawn), axis=1) > reach / 2]
+        visits = np.mean(peak.q.whiten(far_draws) ** 2, axis=1) < 4
+        if visits.sum() < 10:  # with more, that mass is already in the answer
+            return _doubt(
+                "another start found mass far from the fit, as in a funnel or a wide slab. "
+                "Try writing group effects as mean + sd * offset, or a prior of one scale"
             )
     return None
 
@@ -65,7 +72,10 @@ def of_weights(found: Weighed, q: Gaussian) -> Verdict:
     if found.ess < _LEAST_ESS or found.heavy_tailed:
         return _doubt(f"q is too unlike the posterior to be corrected: {weights}. {mend}")
     if not found.tails_end:
-        return _doubt(f"the tails may reach far beyond q's draws, though {weights}. {mend}")
+        return _doubt(
+            "the posterior's tails may reach far beyond q's draws. "
+            f"Check that each prior is proper. {mend}"
+        )
     if doubt := _of_sds(found.sd_errors, weights, "try nuts"):
         return doubt
     weights += "; the weights are even, so k̂ is no concern" if found.k_hat > 0.7 else ""

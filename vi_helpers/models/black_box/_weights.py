@@ -36,21 +36,25 @@ class Weighed(NamedTuple):
 def weigh(target: Target, q: Gaussian) -> Weighed:
     # q is usually too narrow, so some draws have heavy tails, to see what it misses.
     parts: list[Part] = [(1.5, q, _NORMAL), (0.5, q, _WIDE)]
-    found, ended = _smooth(target, batches := [_batch(target, parts)]), True
+    batches = [_batch(target, parts)]
+    found, tails_end = _smooth(target, batches), True
     if found.ess < 0.6 * _BATCH and target.size > 1:
         if q.root.ndim == 1:  # mean field cannot point along a ridge
             return found._replace(tails_end=False)
+        # q's own gradient is -white. Walk where the posterior's differs most from that.
         draws = fixed_draws(target, 4)
         misfits = [q.height(target, white)[1] + white for white in draws] @ q.inverse()
         for coordinate in np.argsort(-abs(misfits).mean(axis=0) * q.mean_field().root)[:3]:
             steps, fades = _ridge(target, q, draws, coordinate)
-            parts, ended = parts + steps, ended and fades
-        found = _smooth(target, batches := [_batch(target, parts)])
+            parts, tails_end = parts + steps, tails_end and fades
+        batches = [_batch(target, parts)]
+        found = _smooth(target, batches)
     while len(batches) < 4 and found.ess >= 20:  # more draws, while they may settle a doubt
         if found.ess > 1500 and found.sd_errors.max() < 0.04 and not found.heavy_tailed:
             break
-        found = _smooth(target, batches := [*batches, _batch(target, parts)])
-    return found._replace(tails_end=ended)
+        batches.append(_batch(target, parts))
+        found = _smooth(target, batches)
+    return found._replace(tails_end=tails_end)
 
 
 def _ridge(target: Target, q: Gaussian, draws: Array, at: int) -> tuple[list[Part], bool]:
@@ -67,14 +71,10 @@ def _ridge(target: Target, q: Gaussian, draws: Array, at: int) -> tuple[list[Par
             log_mass = target.log_density(point[None])[0] + step.log_volume()
             offsets = target.table(step.place(draws)).to_numpy() - of_q.mean(axis=0)
             log_variance = log_mass + np.log1p(max(np.mean(offsets**2, 0) / of_q.var(0)))
-            if (
-                not log_variance > largest - 5
-            ):  # it adds under 1% of what the best step does
+            if not log_variance > largest - 5:  # under 1% of the best step's
                 break
             largest, stride = max(largest, log_variance), 1.08 * stride
-            steps.append(
-                (log_mass / 2, step)
-            )  # halved: a variance needs draws in the tails
+            steps.append((log_mass / 2, step))  # halved, to give the tails extra draws
         else:
             fades &= log_variance < largest - 2
     log_total = np.logaddexp.reduce([log_share for log_share, _ in steps])
