@@ -64,12 +64,18 @@ def test_advi_fails_and_whitening_cures_it_with_other_noise(names, seed):
         assert mean[1] == pytest.approx(slope, abs=2)
 
 
-def test_the_centred_q_misses_the_neck_and_is_flagged(names):
-    assert not names["centred_fit"].trusted
+def test_the_improper_prior_is_flagged_and_the_repair_is_trusted(names):
+    assert not names["vague_fit"].trusted and "proper" in names["vague_fit"].verdict
     assert names["island_fit"].trusted and names["group_fit"].trusted
-    neck = names["tau_shares"][names["taus"] < 10].sum()
-    own = names["centred_fit"].sample(20_000, corrected=False)["tau"]
-    assert np.mean(own < 10) < neck / 5
+
+
+def test_both_verdicts_hold_with_another_seed(names):
+    vague, repaired = (
+        names["black_box"].fit(*names["grouped"](names["group"], prior), rng=1)
+        for prior in (lambda tau: -names["anp"].log(tau), names["half_normal_prior"])
+    )
+    assert not vague.trusted and "proper" in vague.verdict
+    assert repaired.trusted
 
 
 def test_without_weights_q_is_too_sure_of_tau(names):

@@ -58,7 +58,8 @@ def _times(rows: Array, matrix: Array) -> Array:
 
 
 def triangular(root: Array) -> Array:
-    return np.linalg.qr(root.T).R.T
+    lower = np.linalg.qr(root.T).R.T
+    return lower * np.copysign(1, lower.diagonal())  # so that draws do not hang on LAPACK
 
 
 def quasi_uniform(target: Target, count: int) -> Array:
