@@ -66,7 +66,7 @@ def for_numpyro(log_joint: Callable[..., Any], parameters: dict[str, Any]) -> Ca
         values = {}
         for name, support in parameters.items():
             kind = constraints.positive if type(support) is Positive else constraints.real
-            values[name] = numpyro.sample(name, ImproperUniform(kind, (), support.dims))
+            values[name] = numpyro.sample(name, ImproperUniform(kind, (), support.shape))
         numpyro.factor("log_joint", log_joint(**values))
 
     return model

@@ -34,7 +34,7 @@ def sample(target: Target, q: Gaussian, chains: int, depth: int) -> Iterator[tup
     move = transitions.MultinomialDynamicIntegrationTransition(
         system, leaps, max_tree_depth=depth
     )
-    starts = 2 * rng.normal(size=(chains, target.size))  # wide, for R-hat to test
+    starts = 1.5 * rng.normal(size=(chains, target.size))  # wide, for R-hat to test
     starts[np.isinf(target.log_density(q.place(starts)))] = 0
     latest = [states.ChainState(pos=start, mom=0 * start, dir=1) for start in starts]
     seen = []
@@ -48,5 +48,5 @@ def sample(target: Target, q: Gaussian, chains: int, depth: int) -> Iterator[tup
             variances = 0.1 + 0.9 * np.vstack(seen[15:]).var(axis=0)
             system.metric = matrices.PositiveDiagonalMatrix(1 / variances)
         if turn <= WARM_UP:
-            leaps.step_size *= np.exp((accepted - 0.88) / np.sqrt(turn))
+            leaps.step_size *= np.exp(3 * (accepted - 0.88) / np.sqrt(turn + 10))
         yield q.place(np.array(seen[-1])), diverged

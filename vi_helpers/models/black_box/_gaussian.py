@@ -93,17 +93,19 @@ def _ascend(height: Callable, size: int, steps: int, slope: float) -> tuple[Arra
     return optimize.fmin_l_bfgs_b(loss, np.zeros(size), m=20, **limits)[0], start[1]
 
 
-def laplace(target: Target, q: Gaussian, steps: int) -> tuple[Gaussian, Array]:
-    """Climb along the columns of q's root, and give them a curvature of ±1 if possible."""
-    white, _ = _ascend(partial(q.height, target), q.root.shape[-1], steps, slope=1e-3)
-    point = q.place(white)
-    hessian = target.hessian(point) if q.root.ndim == 2 else np.empty(0)
-    if q.root.ndim == 2 and np.isfinite(projected := q.root.T @ hessian @ q.root).all():
-        curvatures, axes = np.linalg.eigh(projected)
-        root = triangular(q.root @ axes / np.sqrt(abs(curvatures).clip(min=1e-6)))
-        if len(axes) < target.size or root.diagonal().all():  # or rounding lost an axis
-            return Gaussian(point, root), hessian
-    return Gaussian(point, q.root), hessian
+def uphill(target: Target, q: Gaussian, steps: int) -> Array:
+    """Climb the density in the directions, and the units, of the columns of q's root."""
+    return q.place(_ascend(partial(q.height, target), q.root.shape[-1], steps, 1e-3)[0])
+
+
+def curved(root: Array, hessian: Array) -> Array:
+    """Columns that span what `root`'s do, with a curvature of ±1 if that is possible."""
+    if not np.isfinite(projected := root.T @ hessian @ root).all():
+        return root
+    curvatures, axes = np.linalg.eigh(projected)
+    scaled = triangular(root @ axes / np.sqrt(abs(curvatures).clip(min=1e-6)))
+    lost_an_axis = len(axes) == len(root) and not scaled.diagonal().all()
+    return root if lost_an_axis else scaled
 
 
 def _narrowed(target: Target, q: Gaussian, draws: Array) -> Peak:
@@ -125,9 +127,11 @@ def _climb(target: Target, q: Gaussian, draws: Array, known: list[Peak]) -> list
     """The Gaussians on the way to a mode. In a funnel, an early one is the best."""
     modes, passed = [peak.q for peak in known if peak.is_mode], list[Peak]()
     for steps in (10, 20, 40, 40, 80, 80, 80, 80):
-        q = laplace(target, q, steps)[0]
-        if any(mode.distance(q.mean) < 1 for mode in modes):
+        point = uphill(target, q, steps)
+        if any(mode.distance(point) < 1 for mode in modes):
             break
+        root = curved(q.root, target.hessian(point)) if q.root.ndim == 2 else q.root
+        q = Gaussian(point, root)  # Laplace's Gaussian, even where this is no maximum
         passed.append(_narrowed(target, q, draws))
         if len(passed) < 3:  # one round in units far too small could seem to have arrived
             continue

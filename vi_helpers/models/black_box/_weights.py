@@ -10,10 +10,11 @@ from scipy import linalg, special, stats
 from vi_helpers.models._checks import Array
 from vi_helpers.models.black_box._gaussian import (
     Gaussian,
+    curved,
     fixed_draws,
-    laplace,
     quasi_uniform,
     triangular,
+    uphill,
 )
 from vi_helpers.models.black_box._target import Target
 
@@ -65,7 +66,9 @@ def _ridge(target: Target, q: Gaussian, draws: Array, at: int) -> tuple[list[Par
         point, across = q.mean - stride / 2, q.root @ linalg.null_space(row[None])
         largest = -np.inf
         for _ in range(16):
-            (point, across), hessian = laplace(target, Gaussian(point + stride, across), 10)
+            point = uphill(target, Gaussian(point + stride, across), steps=10)
+            hessian = target.hessian(point)
+            across = curved(across, hessian)
             stride = stride + across @ across.T @ hessian @ stride  # turn with the ridge
             step = Gaussian(point, triangular(np.c_[stride / 2, across]))
             log_mass = target.log_density(point[None])[0] + step.log_volume()
