@@ -100,11 +100,11 @@ def fit(
         found = weigh(target, q)
         # Mean field's sds are too small to say what is far.
         fitted = Peak(q if family == "full" else peaks[0].q, found.log_evidence)
-        verdict = (
-            _verdicts.of_ascent(target, q, slopes)
-            or _verdicts.of_peaks(target, peaks, fitted, found.points)
-            or _verdicts.of_weights(found, q)
-        )
+        elsewhere = _verdicts.of_peaks(target, peaks, fitted, found.points)
+        by_weights = _verdicts.of_weights(found, q)
+        if family == "mean-field" and not by_weights[0]:
+            elsewhere = None  # full rank is the first thing to try
+        verdict = _verdicts.of_ascent(target, q, slopes) or elsewhere or by_weights
     numbers = found.elbo, found.log_evidence, found.k_hat, found.ess
     return Fit(*verdict, target, found.points, found.weights, *numbers, q)
 
