@@ -351,6 +351,20 @@ def test_a_funnel(seed):
     assert_flagged(fit(funnel, {"v": Real(), "x": Real()}, rng=seed), "sd * offset")
 
 
+def test_crossed_effects_whose_few_effective_draws_hide_a_tail():
+    """With this seed 540 draws are effective, and one sd is 24% off."""
+    rng, (rows, columns) = np.random.default_rng(16), np.divmod(np.arange(20), 5)
+    y = 0.4 + rng.normal(0, 0.05, 4)[rows] + rng.normal(0, 0.3, 5)[columns]
+    y += rng.normal(0, 0.23, 20)
+
+    def log_joint(m, t, u, v, s):
+        prior = normal(m, 0, 5) + sum(normal(each, 0, 1) for each in (t, u, v, s))
+        return prior + normal(y, m + t[0] * u[rows] + t[1] * v[columns], s)
+
+    supports = Real(), Positive(2), Real(4), Real(5), Positive()
+    assert_flagged(fit(log_joint, dict(zip("mtuvs", supports)), rng=5))
+
+
 def two_modes(first, second, share):
     return lambda x: anp.logaddexp(
         np.log(share) + normal(x, first, 1), np.log1p(-share) + normal(x, second, 1)

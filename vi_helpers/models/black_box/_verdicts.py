@@ -11,6 +11,7 @@ from vi_helpers.models.black_box._weights import Weighed
 
 Verdict = tuple[bool, str]
 _LEAST_ESS = 400  # a mean's standard error is then a twentieth of an sd
+_LEAST_WEIGHTED_ESS = 1000  # fewer, out of 16,384 draws, can hide a missed tail
 _OTHER_FORM = "switch any group effects between their centred form and mean + sd * offset"
 _PROPER = "Give each parameter a proper prior and its true support"
 
@@ -69,7 +70,7 @@ def _of_sds(errors: pd.Series, figures: str, mend: str) -> Verdict | None:
 def of_weights(found: Weighed, q: Gaussian) -> Verdict:
     weights = f"k̂ is {found.k_hat:z.1f}, with {_rounded(found.ess)} effective draws"
     mend = "Try nuts, or " + (_OTHER_FORM if q.root.ndim == 2 else 'use family="full"')
-    if found.ess < _LEAST_ESS or found.heavy_tailed:
+    if found.ess < _LEAST_WEIGHTED_ESS or found.heavy_tailed:
         return _doubt(f"q is too unlike the posterior to be corrected: {weights}. {mend}")
     if not found.tails_end:
         return _doubt(
