@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from autograd.scipy.linalg import solve_triangular
-from autograd.scipy.stats import dirichlet
+from autograd.scipy.stats import dirichlet, gamma, multivariate_normal, norm, poisson
 from scipy import special, stats
 
 from vi_helpers import datasets
@@ -28,7 +28,7 @@ from vi_helpers.models.black_box import (
 from vi_helpers.models.black_box._gaussian import Gaussian
 from vi_helpers.models.black_box._target import Target
 
-X = {"x": Real()}
+X, POSITIVE = {"x": Real()}, {"x": Positive()}
 
 
 def normal(x, mean, sd):
@@ -556,6 +556,17 @@ HOLED = np.array([1.0, np.nan])
         (lambda x: -math.exp(x), X, {}, "autograd.numpy"),
         (lambda x: -(np.asarray(x, float) ** 2), X, {}, "plain numpy"),
         (assigns, X, {}, "do not assign"),
+        (lambda x: norm.logpdf(HOLED[:1], loc=x).sum(), X, {}, "Pass parameters by pos"),
+        (lambda x: poisson.logpmf(3, mu=x), POSITIVE, {}, "Pass parameters by position"),
+        (
+            lambda x: multivariate_normal.logpdf([1, 2], mean=x, cov=np.eye(2)),
+            {"x": Real(2)},
+            {},
+            "Pass parameters by position",
+        ),
+        (lambda x: gamma.logpdf(x, 2, scale=3), POSITIVE, {}, "Only norm and t"),
+        (lambda x: gamma.logpdf(x, 2, 0, 3), POSITIVE, {}, "Only norm and t"),
+        (lambda x: gamma.cdf(1.0, x), POSITIVE, {}, "lacks the derivative.*cdf"),
         (lambda x, sigma: 0.0, X, {}, r"takes \(x, sigma\).*\['x'\]"),
         (lambda sigma: 0.0, {"simga": Real()}, {}, r"\(sigma\).*simga"),
         (lambda x: -(x**2), {"x": Real(3)}, {}, r"one number, not shape \(3,\)"),
@@ -592,6 +603,15 @@ def test_a_slip_is_named(log_joint, parameters, options, message):
 def test_plain_numpy_that_autograd_can_follow_is_no_slip():
     result = fit(lambda x: -0.5 * np.sum(np.square(x - 3)), {"x": Real(2)})
     assert_right(result, 3, 1)
+
+
+def test_constants_may_be_passed_by_keyword():
+    assert_right(fit(lambda x: norm.logpdf(x, loc=3, scale=2), X), 3, 2)
+
+
+@pytest.mark.parametrize("log_joint", [lambda x: (x - 3) ** 2, lambda x: norm.pdf(x, 3)])
+def test_a_loss_or_a_density_in_place_of_a_log_density(log_joint):
+    assert_flagged(fit(log_joint, X), "not a density or a loss")
 
 
 def test_a_pandas_column_is_named_as_a_cause():

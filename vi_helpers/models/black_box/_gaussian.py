@@ -17,9 +17,9 @@ class Gaussian(NamedTuple):
     root: Array  # the covariance's triangular factor; a vector stands for a diagonal one
 
     def inverse(self) -> Array:
-        return (
-            linalg.lapack.dtrtri(self.root, 1)[0] if self.root.ndim == 2 else 1 / self.root
-        )
+        if self.root.ndim == 1:
+            return 1 / self.root
+        return linalg.lapack.dtrtri(self.root, lower=1)[0]
 
     def place(self, white: Array) -> Array:
         return self.mean + _times(white, self.root.T)
@@ -37,9 +37,8 @@ class Gaussian(NamedTuple):
         return np.linalg.norm(self.root.reshape(len(self.mean), -1), axis=1)
 
     def mean_field(self) -> "Gaussian":
-        return Gaussian(
-            self.mean, 1 / np.linalg.norm(np.atleast_2d(self.inverse()), axis=0)
-        )
+        sds = 1 / np.linalg.norm(np.atleast_2d(self.inverse()), axis=0)
+        return Gaussian(self.mean, sds)
 
     def height(self, target: Target, white: Array) -> tuple[float, Array]:
         """The log density at `place(white)`, and its gradient with respect to `white`."""
@@ -83,11 +82,8 @@ def _ascend(height: Callable, size: int, steps: int, slope: float) -> tuple[Arra
 
     def loss(point: Array) -> tuple[float, Array]:
         value, gradient = height(point) if point.any() else start
-        return (
-            (start[0] - value, -gradient)
-            if start[0] - value < cliff
-            else (cliff, 0 * point)
-        )
+        fall = start[0] - value
+        return (fall, -gradient) if fall < cliff else (cliff, 0 * point)
 
     limits = {"factr": 0, "pgtol": slope, "maxiter": steps, "maxfun": 2 * steps}
     return optimize.fmin_l_bfgs_b(loss, np.zeros(size), m=20, **limits)[0], start[1]

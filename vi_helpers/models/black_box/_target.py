@@ -130,18 +130,18 @@ class Target:
                 "narrow a support. Add log densities; do not multiply densities"
             )
         try:
-            broken = ~np.isfinite(_attempt(autograd.grad(self._traced), point, np.nan))
+            backwards, _ = autograd.make_vjp(self._traced)(point)
+            broken = ~np.isfinite(_attempt(backwards, 1.0, np.nan))
         except Exception as error:  # it has just run on plain numbers, so autograd is why
+            advice = f"{_mend_for_autograd(error)} ({error})"
             raise ValueError(
-                "autograd cannot differentiate log_joint. Use autograd.numpy and "
-                "autograd.scipy in place of plain numpy, scipy.stats or math; turn pandas "
-                f"columns into arrays by .to_numpy(); do not assign into arrays ({error})"
+                f"autograd cannot differentiate log_joint. {advice}"
             ) from error
-        advice = "Look for NaN in the data, or in the unused branch of an anp.where"
+        if not broken.any():
+            return ""
         return (
-            f"the gradient for {self.name_of(broken)} is not finite. {advice}"
-            if broken.any()
-            else ""
+            f"the gradient for {self.name_of(broken)} is not finite. Look for NaN in the "
+            "data, or in the unused branch of an anp.where"
         )
 
     def _mishap(self, point: Array) -> str:
@@ -161,9 +161,31 @@ def _attempt(function: Callable, argument: Any, if_refused: Any) -> Any:
     try:
         return function(argument)
     except ValueError as error:
-        frames = traceback.walk_tb(error.__traceback__)
-        packages = [f.f_globals.get("__name__", "").split(".")[0] for f, _ in frames]
-        by_scipy = ("autograd", "scipy") in itertools.pairwise(packages)
-        if by_scipy or isinstance(error, np.linalg.LinAlgError):
+        if _in_autograd_scipy(error) or isinstance(error, np.linalg.LinAlgError):
             return if_refused
         raise
+
+
+def _modules(error: Exception) -> list[str]:
+    frames = traceback.walk_tb(error.__traceback__)
+    return [frame.f_globals.get("__name__", "") for frame, _ in frames]
+
+
+def _in_autograd_scipy(error: Exception) -> bool:
+    packages = [module.split(".")[0] for module in _modules(error)]
+    return ("autograd", "scipy") in itertools.pairwise(packages)
+
+
+def _mend_for_autograd(error: Exception) -> str:
+    if isinstance(error, NotImplementedError):
+        return "It lacks the derivative of one function: write that from simpler ones"
+    if _in_autograd_scipy(error) or _modules(error)[-1] == "autograd.core":
+        return (
+            "Pass parameters by position: norm.logpdf(y, mu, sd), not loc=mu. Only norm "
+            "and t take a loc and a scale; write out any other density that needs them"
+        )
+    return (
+        "Use autograd.numpy and autograd.scipy in place of plain numpy, scipy.stats or "
+        "math, and pass them parameters by position; turn pandas columns into arrays by "
+        ".to_numpy(); do not assign into arrays"
+    )

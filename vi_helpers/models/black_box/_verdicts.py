@@ -26,7 +26,8 @@ def of_ascent(target: Target, q: Gaussian, slopes: Array) -> Verdict | None:
     name = target.name_of(np.where(slopes <= 0.2, 0, q.sds()))
     return _doubt(
         f"the ELBO was still rising along {name}. The posterior may be improper, or end "
-        f"at a limit that the support leaves out. {_PROPER}; then try nuts"
+        "at a limit that the support leaves out. Check that log_joint is a log density, "
+        f"not a density or a loss. {_PROPER}; then try nuts"
     )
 
 
