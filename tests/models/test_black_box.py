@@ -566,6 +566,9 @@ HOLED = np.array([1.0, np.nan])
         ),
         (lambda x: gamma.logpdf(x, 2, scale=3), POSITIVE, {}, "Only norm and t"),
         (lambda x: gamma.logpdf(x, 2, 0, 3), POSITIVE, {}, "Only norm and t"),
+        (lambda x: anp.where([True, False], x, 0).sum(), X, {}, "broadcast.*anp.where"),
+        (lambda x: anp.clip(x, np.zeros(2), 9).sum(), X, {}, "broadcast.*clip"),
+        (lambda x: anp.broadcast_to(x, (2,)).sum(), X, {}, "broadcast.*broadcast_to"),
         (lambda x: gamma.cdf(1.0, x), POSITIVE, {}, "lacks the derivative.*cdf"),
         (lambda x, sigma: 0.0, X, {}, r"takes \(x, sigma\).*\['x'\]"),
         (lambda sigma: 0.0, {"simga": Real()}, {}, r"\(sigma\).*simga"),
@@ -603,6 +606,17 @@ def test_a_slip_is_named(log_joint, parameters, options, message):
 def test_plain_numpy_that_autograd_can_follow_is_no_slip():
     result = fit(lambda x: -0.5 * np.sum(np.square(x - 3)), {"x": Real(2)})
     assert_right(result, 3, 1)
+
+
+def test_a_parameter_of_the_full_shape_may_stand_in_a_where():
+    counts, early, ones = np.array([3, 5, 4, 0, 1]), np.arange(5) < 3, np.ones(5)
+
+    def log_joint(a, b):
+        return poisson.logpmf(counts, anp.where(early, a * ones, b * ones)).sum() - a - b
+
+    exact = stats.gamma([13, 2], scale=[1 / 4, 1 / 3])
+    result = fit(log_joint, {"a": Positive(), "b": Positive()})
+    assert_right(result, exact.mean(), exact.std())
 
 
 def test_constants_may_be_passed_by_keyword():

@@ -179,6 +179,11 @@ def _in_autograd_scipy(error: Exception) -> bool:
 def _mend_for_autograd(error: Exception) -> str:
     if isinstance(error, NotImplementedError):
         return "It lacks the derivative of one function: write that from simpler ones"
+    if "autograd.numpy.numpy_vjps" in _modules(error):
+        return (
+            "It cannot broadcast a parameter in anp.where, clip or broadcast_to: give it "
+            "the full shape first, as in anp.where(x > 0, a * np.ones(len(x)), 0)"
+        )
     if _in_autograd_scipy(error) or _modules(error)[-1] == "autograd.core":
         return (
             "Pass parameters by position: norm.logpdf(y, mu, sd), not loc=mu. Only norm "
